@@ -113,7 +113,6 @@ class Assignment:
         if self.lease.over.is_set():
             raise Stopped
         shop.take(order)
-        self.bench.prepare()
         return Attempt(
             self.lease, shop, self.bench, self.tool.toolchain, self.tool.offer.capabilities, plan
         ).run()

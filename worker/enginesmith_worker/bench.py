@@ -73,7 +73,11 @@ class Bench:
         return shop
 
     def prepare(self) -> None:
-        """Starts the runners of the next build."""
+        """Starts the runners of the next build.
+
+        Never call it beside a build: TensorRT loads its kernels onto the GPU as it starts, which upsets the
+        timings by which the other one chooses kernels.
+        """
         with self._changing:
             if self._spare is None and self._resident and self.node.keeps_runner_warm(self.gpu):
                 self._spare = self._warmed(self.new_shop())

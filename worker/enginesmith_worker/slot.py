@@ -99,6 +99,8 @@ class Slot:
             self._delivery = threading.Thread(target=assignment.deliver, args=(built,), daemon=True)
             self._delivery.start()
             assignment.vacate()
+            if not self._draining:
+                self.bench.prepare()
         self._delivery.join(DELIVERY_GRACE)
         return 0
 
