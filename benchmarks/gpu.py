@@ -2,6 +2,7 @@
 
 usage: python -m benchmarks.gpu FOLDER [--new MODEL...] [--all-cases MODEL...] [--level N]
 
+Runs at several levels can share a folder, and so their baselines.
 It needs ENGINESMITH_TENSORRT_PYTHON, and a Python with torch and torchvision to export the models.
 """
 
@@ -23,7 +24,7 @@ from tests.support.servers import Redis, until
 
 HERE = Path(__file__).parent
 MODELS = ["resnet50", "mobilenet_v2", "ssd300", "vit_b_16", "bert6", "gpt6"]
-SEEDS = 5
+SEEDS = 4
 
 
 def output_of(*command):
@@ -56,8 +57,7 @@ class ByHand:
             "error": error,
         }
 
-    def race(self, name):
-        engines = sorted(self.folder.glob(f"{name}.*.engine"))
+    def race(self, name, engines):
         found = json.loads(
             output_of(*self.script, "race", "--inputs", self.folder / f"{name}.npz", "--engines", *engines)
         )
@@ -89,7 +89,8 @@ class Ours:
         if rested:
             self.await_warm_runner()
         started = time.time()
-        done = self.deployment.cli(*words, "-o", self.folder / f"{name}.{case}-{check}.engine", token=token)
+        engine = self.folder / f"{name}.{case}-{check}-{self.level}.engine"
+        done = self.deployment.cli(*words, "-o", engine, token=token)
         seconds = time.time() - started
         assert done.returncode == 0, done.stderr
         phases = [
@@ -149,49 +150,53 @@ def export(python, folder, seeds):
         list(pool.map(one, [(name, seed) for name, count in seeds.items() for seed in range(count)]))
 
 
-def measure(args, results):
-    hand, step = ByHand(args.folder), results.measure
-    models = list(dict.fromkeys(args.all_cases + args.new))
-    export(args.torch_python, args.folder, {name: SEEDS if name in args.all_cases else 1 for name in models})
-    for name in models:
-        step(f"{name} hand new", hand.build, name, 0, "hand")
-    for name in args.all_cases:
+def measure(name, all_cases, folder, level, step):
+    hand = ByHand(folder)
+    step(f"{name} hand new", hand.build, name, 0, "hand")
+    if all_cases:
         step(f"{name} hand retrained", hand.build, name, 1, "hand-retrained")
-        if args.level is not None:
-            step(f"{name} hand level", hand.build, name, 0, "hand-level", args.level)
+    if level is not None:
+        step(f"{name} hand level {level}", hand.build, name, 0, f"hand-{level}", level)
 
-    with Redis() as redis, Deployment(args.folder / "service", broker_url=redis.url, poll=1) as deployment:
-        ours = Ours(args.folder, deployment, args.level)
-        for name in args.all_cases:
-            for check in ("auto", "off"):
-                step(f"{name} new {check}", ours.build, name, 0, "new", check)
-                step(f"{name} same {check}", ours.build, name, 0, "same", check, rested=False)
+    # A service of its own, so that no build waits for another model's refittable twin.
+    home = folder / f"service-{name}-{level}"
+    with Redis() as redis, Deployment(home, broker_url=redis.url, poll=1) as deployment:
+        ours = Ours(folder, deployment, level)
+
+        def case(kind, seed, check, rested=True):
+            step(f"{name} {kind} {check} {level}", ours.build, name, seed, kind, check, rested)
+
+        for check in ("auto", "off") if all_cases else ("auto",):
+            case("new", 0, check)
+            if all_cases:
+                case("same", 0, check, rested=False)
                 ours.await_chores()
-                step(f"{name} retrained {check}", ours.build, name, 1, "retrained", check)
-                step(f"{name} back-to-back {check}", ours.build, name, 2, "back-to-back", check, rested=False)
-            step(f"{name} burst", ours.burst, name)
-        for name in models:
-            step(f"{name} new auto", ours.build, name, 0, "new", "auto", rested=False)
-    for name in models:
-        step(f"{name} latency", hand.race, name)
+                case("retrained", 1, check)
+                case("back-to-back", 2, check, rested=False)
+        if all_cases:
+            step(f"{name} burst {level}", ours.burst, name)
+    engines = sorted(folder.glob(f"{name}.*.engine"))
+    step(f"{name} latency of {len(engines)}", hand.race, name, engines)
 
 
 def report(results):
+    races = {key.split()[0]: latency for key, latency in results.items() if " latency " in key}
     rows = []
-    for key, ours in results.items():
-        name, case, check = [*key.split(), "", ""][:3]
-        if check in ("auto", "off") and f"{name} latency" in results:
-            hand = results[f"{name} hand {'new' if case == 'new' else 'retrained'}"][check]
-            latency = results[f"{name} latency"]
-            ratio = latency[f"{case}-{check}"] / latency["hand"]
-            figures = [
-                f"{hand:.1f} s",
-                f"{ours['seconds']:.2f} s",
-                f"{hand / ours['seconds']:.1f}x",
-                f"{ratio - 1:+.1%}",
-            ]
-            rows.append([name, case, "yes" if check == "auto" else "no", ours["reuse"], *figures])
-    print_table(["Model", "Case", "Check", "Reuse", "By hand", "Enginesmith", "Gain", "Latency"], rows)
+    for key, found in results.items():
+        match key.split():
+            case [name, "hand", "level", level]:
+                case, check, engine, seconds = "new, by hand", "auto", f"hand-{level}", found["auto"]
+            case [name, case, "auto" | "off" as check, level]:
+                engine, seconds = f"{case}-{check}-{level}", found["seconds"]
+            case _:
+                continue
+        if engine in (latency := races.get(name, {})):
+            hand = results[f"{name} hand {'new' if case.startswith('new') else 'retrained'}"][check]
+            change = latency[engine] / latency["hand"] - 1
+            figures = [f"{hand:.1f} s", f"{seconds:.2f} s", f"{hand / seconds:.1f}x", f"{change:+.1%}"]
+            level = "default" if level == "None" else level
+            rows.append([name, level, case, check, found.get("reuse", ""), *figures])
+    print_table(["Model", "Level", "Case", "Check", "Reuse", "Baseline", "Time", "Gain", "Latency"], rows)
 
 
 if __name__ == "__main__":
@@ -206,5 +211,8 @@ if __name__ == "__main__":
     args = parser.parse_args()
     args.folder.mkdir(exist_ok=True)
     results = Results(args.folder / "results.json")
-    measure(args, results)
+    seeds = dict.fromkeys(args.new, 1) | dict.fromkeys(args.all_cases, SEEDS)
+    export(args.torch_python, args.folder, seeds)
+    for name in seeds:
+        measure(name, name in args.all_cases, args.folder, args.level, results.measure)
     report(results)
