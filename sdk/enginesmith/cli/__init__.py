@@ -76,4 +76,5 @@ def main() -> None:
         from enginesmith.cli.failures import report_interrupt
 
         report_interrupt()
+    gc.freeze()  # The collections at exit would only walk through those imports.
     sys.exit(code or 0)
