@@ -15,14 +15,6 @@ from tests.support.servers import until
 
 
 @pytest.fixture
-def gate(node, tmp_path):
-    """Builds compile until this file exists."""
-    path = tmp_path / "gate"
-    node.script(f"print('compiling')\nwhile not os.path.exists({str(path)!r}): time.sleep(0.05)")
-    return path
-
-
-@pytest.fixture
 def start_worker(deployment, node):
     return lambda **settings: deployment.worker(**node.settings, warm_runner=False, **settings)
 

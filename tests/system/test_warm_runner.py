@@ -11,14 +11,12 @@ def runners(deployment):
     return {one.pid for one in family if any("enginesmith_runner" in word for word in one.cmdline())}
 
 
-def test_the_next_runner_starts_only_when_the_build_has_left_the_gpu(deployment, client, node, convnet):
-    go_on = node.folder / "go-on"
-    node.script(f"while not os.path.exists('{go_on}'): time.sleep(0.02)")
+def test_the_next_runner_starts_only_when_the_build_has_left_the_gpu(deployment, client, gate, convnet):
     (warm,) = until(lambda: runners(deployment), errors=psutil.Error)
 
     # A sparse engine gets no refittable twin, whose build would start a runner of its own.
     build = reaches(client.build(convnet, {"sparsity": True}), "compile")
     assert until(lambda: runners(deployment), errors=psutil.Error) == {warm}
-    go_on.touch()
+    gate.touch()
     assert build.wait().state == "succeeded"
     assert len(until(lambda: runners(deployment) - {warm}, errors=psutil.Error)) == 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from onnx import ModelProto, NodeProto, helper
+from onnx import GraphProto, ModelProto, NodeProto, helper
 
 from enginesmith.spec import ShapeRange, Spec
 from enginesmith.units import format_shape
@@ -59,7 +59,7 @@ class _ProvedChange(BatchChange):
             named = [node for node in second.graph.node if _mentions(str(error), node)]
             raise self._refusal(named[0] if named else None, f"fails in ONNX Runtime: {error}") from error
         if (before, after) != (self.old, self.new):
-            self._check_shapes(wanted)
+            self._check_shapes(second.graph, wanted)
 
     def _wrong(
         self,
@@ -97,9 +97,8 @@ class _ProvedChange(BatchChange):
                 wrong.append(name)
         return [name for name in wrong if not expose or name in batched]
 
-    def _check_shapes(self, wanted: list[Feed]) -> None:
+    def _check_shapes(self, graph: GraphProto, wanted: list[Feed]) -> None:
         """Every tensor must follow the batch at the real sizes: a stand-in stays below a Slice's end."""
-        graph = graphs.load(self.path, weights=False).graph
         batched = graphs.downstream(graph, self.inputs)
         old, new = (self._shapes(wanted, size) for size in (self.old, self.new))
         for node in graph.node:
