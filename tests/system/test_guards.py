@@ -80,8 +80,9 @@ def test_cancel_and_a_killed_worker_end_the_compiler_and_clean_up(client, deploy
     node.script(f"open('litter', 'w').close(); {HANG}")
     build = client.build(convnet, ONCE)
     compiler = compiler_of(build)
+    [litter] = deployment.folder.glob("home/work/*scratch*/litter")
     assert deployment.cli("cancel", build.id, "--json").json["state"] == "cancelled"
-    until(lambda: has_ended(compiler) and not list(deployment.folder.rglob("litter")))
+    until(lambda: has_ended(compiler) and not litter.parent.exists())
 
     compiler = compiler_of(client.build(convnet, ONCE))
     deployment.process.kill()
