@@ -1,9 +1,13 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from tests.support import zoo
 from tests.support.deployment import Deployment
 from tests.support.servers import S3, Postgres, Redis
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before any test imports ONNX Runtime.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -95,6 +95,13 @@ def test_the_compiler_sees_no_token(client, node, convnet):
     assert "TOKEN" not in line
 
 
+def test_onnx_runtime_queues_no_telemetry(client, node, convnet):
+    # The check's reference is computed first, and telemetry keeps its queue in the home folder.
+    node.script("import pathlib; print('queued', list(pathlib.Path.home().rglob('onnxruntime.db')))")
+    build = client.build(convnet, {"check": "required"}).wait()
+    assert (build.state, "queued []" in build.logs()) == ("succeeded", True)
+
+
 def test_log_scratch_and_artifact_are_capped(deployment, node, convnet):
     deployment.up(**node.settings, max_log_size="100kB", max_scratch_size="20MB", max_artifact_size="1kB")
     node.script("for n in range(100_000): print('line', n)")

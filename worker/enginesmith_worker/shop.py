@@ -20,6 +20,11 @@ from enginesmith_worker.toolchains.base import Program
 
 PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "CUDA_MODULE_LOADING", "OPENBLAS_CORETYPE")
 """All that a program sees of the worker's environment, unless the operator names more."""
+ALWAYS_SET = {
+    "PYTHONUNBUFFERED": "1",
+    # ONNX Runtime otherwise reports to Microsoft, down to error messages that name a model's tensors.
+    "ORT_DISABLE_TELEMETRY": "1",
+}
 
 
 class Stopped(Exception):
@@ -160,7 +165,7 @@ class GuardedShop:
                     for name in (*PASSED_ON, *self._node.settings.runner_env)
                     if name in os.environ
                 }
-                env |= {"HOME": str(self.folder), "TMPDIR": str(self.folder), "PYTHONUNBUFFERED": "1"}
+                env |= {"HOME": str(self.folder), "TMPDIR": str(self.folder), **ALWAYS_SET}
                 env |= {"CUDA_VISIBLE_DEVICES": (uuid or "0") if self._gpu else "", **dict(program.env)}
                 self._guards[program] = Guard(
                     program.command,
