@@ -1,11 +1,9 @@
 """A place where one build runs at a time: a GPU, or a share of the CPU, with the toolchains that use it."""
 
-import fcntl
 import hashlib
-import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from enginesmith.api.leases import TargetOffer
@@ -13,6 +11,7 @@ from enginesmith.api.targets import Identity
 from enginesmith.errors import BuildFailed
 from enginesmith.spec import Spec
 from enginesmith_worker import onnx_steps, plan
+from enginesmith_worker.gpu_lock import GpuLock
 from enginesmith_worker.journal import Journal
 from enginesmith_worker.node import Gpu, Node
 from enginesmith_worker.shop import GuardedShop, Order
@@ -35,7 +34,7 @@ class Bench:
         """A bench that is not resident serves one command, so it prepares for no later build."""
         self.node, self.gpu, self._resident = node, gpu, resident
         self.tools: dict[str, Tool] = {}
-        self._lock_fds = (_open_lock(node, gpu),) if gpu else ()
+        self._lock = GpuLock(node.settings.lock_dir, gpu.uuid or "jetson") if gpu else None
         self._spare: GuardedShop | None = None
         self._changing = threading.Lock()
 
@@ -75,38 +74,30 @@ class Bench:
     def prepare(self) -> None:
         """Starts the runners of the next build.
 
-        Never call it beside a build: TensorRT loads its kernels onto the GPU as it starts, which upsets the
-        timings by which the other one chooses kernels.
+        Call it only while the bench is reserved: TensorRT loads its kernels onto the GPU as it starts, which
+        upsets the timings by which a build chooses kernels. The start outlasts the reservation, so a GPU on
+        which another worker may build meanwhile goes without.
         """
+        if self._lock and self._lock.is_shared():
+            return
         with self._changing:
             if self._spare is None and self._resident and self.node.keeps_runner_warm(self.gpu):
                 self._spare = self._warmed(self.new_shop())
 
-    @contextmanager
-    def reserved(self) -> Iterator[bool]:
-        """Takes the GPU's node-wide lock if it is free. A killed worker's guards hold it until they end."""
-        try:
-            for fd in self._lock_fds:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            yield False
-            return
-        try:
-            yield True
-        finally:
-            for fd in self._lock_fds:
-                fcntl.flock(fd, fcntl.LOCK_UN)
+    def reserved(self) -> AbstractContextManager[bool]:
+        """Whether a build may run here now. No other worker gets the GPU meanwhile."""
+        return self._lock.turn() if self._lock else nullcontext(True)
 
     def close(self) -> None:
         with self._changing:
             self._resident = False
             if self._spare:
                 self._spare.close()
-        for fd in self._lock_fds:
-            os.close(fd)
+        if self._lock:
+            self._lock.close()
 
     def new_shop(self) -> GuardedShop:
-        return GuardedShop(self.node, self.gpu, self._lock_fds)
+        return GuardedShop(self.node, self.gpu, (self._lock.fd,) if self._lock else ())
 
     def _warmed(self, shop: GuardedShop) -> GuardedShop:
         for tool in self.tools.values():
@@ -127,13 +118,3 @@ class Bench:
             "compute_capability": identity.compute_capability or board.compute_capability,
         }
         return identity.model_copy(update=facts)
-
-
-def _open_lock(node: Node, gpu: Gpu) -> int:
-    """Workers of other accounts must be able to lock the same file."""
-    folder = node.settings.lock_dir
-    if not folder.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o1777)
-    path = folder / f"{gpu.uuid or 'jetson'}.lock"
-    return os.open(path, os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT), 0o444)
