@@ -40,7 +40,7 @@ def test_a_worker_starts_no_runner_ahead_while_another_uses_its_gpu(deployment, 
     build()
     with (deployment.folder / "GPU-0.lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # So the turn is over, and with it the time to start a runner.
-        assert not runners(ours)
+    until(lambda: not list(ours.work_dir.glob("*scratch*")), 20)  # A waiting runner keeps a folder.
 
     theirs.kill()
     build()
