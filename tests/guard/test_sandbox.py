@@ -25,11 +25,11 @@ BUILD = """
         layer.padding_nd = (1, 1)
         tensor = layer.get_output(0)
     network.mark_output(tensor)
-    emit("result")
     def build():
+        emit("result")
+        while os.environ.get("FOR_EVER"):
+            builder.build_serialized_network(network, builder.create_builder_config())
         return builder.build_serialized_network(network, builder.create_builder_config())
-    while os.environ.get("FOR_EVER"):
-        build()
     open("engine", "wb").write(build())
 """
 
