@@ -6,6 +6,11 @@ import subprocess
 
 from enginesmith.diagnosis import Facts, diagnose
 from enginesmith.errors import BuildFailed
+from enginesmith_worker.shop import ALWAYS_SET
+
+
+def environment(program):
+    return {"PATH": os.environ["PATH"], **ALWAYS_SET, **dict(program.env)}
 
 
 class PlainShop:
@@ -58,7 +63,7 @@ class PlainShop:
 
     def run(self, program, on_line=None):
         self.commands.append(program.command)
-        env = {"PATH": os.environ["PATH"], **dict(program.env)}
+        env = environment(program)
         done = subprocess.run(
             program.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env, cwd=self.folder
         )
@@ -74,7 +79,7 @@ class PlainShop:
 
     def _start(self, program):
         reader, writer = os.pipe()
-        env = {"PATH": os.environ["PATH"], "ENGINESMITH_EVENTS_FD": str(writer), **dict(program.env)}
+        env = environment(program) | {"ENGINESMITH_EVENTS_FD": str(writer)}
         with self._log.open("ab") as log:
             process = subprocess.Popen(
                 program.command,
