@@ -71,7 +71,8 @@ def test_a_worker_that_is_cut_off_builds_on_and_delivers(deployment, start_worke
         until(
             lambda: (
                 list(worker.work_dir.rglob("model.engine")) and "heartbeat failed" in worker.log.read_text()
-            )
+            ),
+            errors=FileNotFoundError,  # The build may remove a folder during the walk.
         )
         proxy.down = False
         assert (build.wait().state, len(build.attempts)) == ("succeeded", 1)
