@@ -89,7 +89,8 @@ class Deployment:
         process.url = url
         return self.await_api(process)
 
-    def await_api(self, process):
+    @staticmethod
+    def await_api(process):
         return process.await_ready(
             lambda: httpx.get(f"{process.url}/healthz").is_success, httpx.TransportError
         )
