@@ -1,13 +1,16 @@
 """Everything that the service's logic works with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 from sqlalchemy import event
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from enginesmith.errors import Unavailable
 from enginesmith_service.changes import Changes
 from enginesmith_service.database import Database
 from enginesmith_service.rate_limit import RateLimit
@@ -38,6 +41,19 @@ class Context:
     def close(self) -> None:
         self.wakeups.close()
         self.db.engine.dispose()
+
+
+@contextmanager
+def connected(settings: ServiceSettings) -> Iterator[Context]:
+    """For an operator's command, which should name a database that it cannot reach."""
+    with closing(Context.open(settings)) as ctx:
+        try:
+            ctx.db.engine.connect().close()
+        except OperationalError as error:
+            reason = str(error.orig).partition("\n")[0]
+            fix = "Check ENGINESMITH_DATABASE_URL, and that the database runs."
+            raise Unavailable.because(f"Cannot open the database: {reason}.", fix) from error
+        yield ctx
 
 
 def after_commit(session: Session, action: Callable[[], object]) -> None:

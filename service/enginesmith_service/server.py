@@ -5,20 +5,17 @@ import sys
 import uvicorn
 
 from enginesmith_service.app import create_app
-from enginesmith_service.context import Context
+from enginesmith_service.context import Context, connected
 from enginesmith_service.schema import migrate
 from enginesmith_service.settings import ServiceSettings
 from enginesmith_service.tokens.service import ensure_admin
 
 
 def serve(settings: ServiceSettings, host: str, port: int) -> None:
-    ctx = Context.open(settings)
-    try:
+    with connected(settings) as ctx:
         migrate(ctx.db)
         show_first_token(ctx)
         create_server(ctx, host, port).run()
-    finally:
-        ctx.close()
 
 
 def show_first_token(ctx: Context) -> None:

@@ -29,6 +29,13 @@ def admin(folder, *words, **settings):
     return subprocess.run([*CLI, *words], env=env, capture_output=True, text=True)
 
 
+@pytest.mark.parametrize("command", ["serve", "migrate", "verify"])
+def test_a_database_that_cannot_be_opened_is_named(tmp_path, postgres, command):
+    done = admin(tmp_path, command, database_url=postgres.url("absent").replace("@", ":a-password@"))
+    assert (done.returncode, 'database "absent" does not exist' in done.stderr) == (3, True)
+    assert ("Traceback" in done.stderr, "a-password" in done.stderr) == (False, False)
+
+
 def test_a_given_worker_token_follows_its_variable(api):
     assert ensure_worker_token(api.ctx, "NODE", FIRST, ["a"])
     assert ensure_worker_token(api.ctx, "NODE", FIRST, ["b"])

@@ -1,7 +1,7 @@
 """Commands that work on the service's database and store directly, with the settings of `serve`."""
 
 import os
-from contextlib import closing
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Exit, Option, Typer
@@ -69,8 +69,8 @@ def _grant(text: str) -> tuple[str, list[str]]:
     return variable, targets
 
 
-def _service() -> "closing[Context]":
-    from enginesmith_service.context import Context
+def _service() -> "AbstractContextManager[Context]":
+    from enginesmith_service.context import connected
     from enginesmith_service.settings import ServiceSettings
 
-    return closing(Context.open(read_settings(ServiceSettings)))
+    return connected(read_settings(ServiceSettings))
