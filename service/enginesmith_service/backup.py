@@ -1,7 +1,5 @@
 """Checks that the store holds the files that the database names, as after a restore."""
 
-import asyncio
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -50,11 +48,7 @@ def _complete_blobs(ctx: Context) -> Iterator[BlobRow]:
 def _fault(ctx: Context, row: BlobRow, read: bool) -> str | None:
     if not blobs.still_stored(ctx, row):
         return "missing"
-    return "corrupt" if read and asyncio.run(_digest(ctx, row)) != row.digest else None
-
-
-async def _digest(ctx: Context, row: BlobRow) -> str:
-    digest = hashlib.sha256()
-    async for piece in blobs.read(ctx, row, 0, row.size):
-        digest.update(piece)
-    return digest.hexdigest()
+    try:
+        return "corrupt" if read and blobs.stored_digest(ctx, row) != row.digest else None
+    except FileNotFoundError:
+        return "missing"

@@ -1,6 +1,7 @@
 """Finding and reading blobs."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator, Iterable, Iterator
 from datetime import datetime
 from functools import partial
@@ -62,6 +63,17 @@ def still_stored(ctx: Context, row: BlobRow) -> bool:
     listing = obstore.list(ctx.store, folder_key(row.project, row.digest)).collect()
     sizes = {item["path"]: item["size"] for item in listing}
     return all(sizes.get(object_key(row.project, row.digest, part)) == part["size"] for part in row.parts)
+
+
+def stored_digest(ctx: Context, row: BlobRow) -> str:
+    """The SHA-256 of what the store holds.
+
+    It does not use `read`: obstore's async calls end on a thread that aborts Python if that exits at once.
+    """
+    digest = hashlib.sha256()
+    for key, first, last in _pieces(row, 0, row.size):
+        digest.update(obstore.get_range(ctx.store, key, start=first, end=last))
+    return digest.hexdigest()
 
 
 def mark_lost(session: Session, row: BlobRow) -> None:
