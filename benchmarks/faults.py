@@ -34,7 +34,7 @@ class Saboteur(threading.Thread):
         self.faults = {
             "kill worker": lambda: self.restart(self.random.choice(workers)),
             "pause worker": lambda: self.pause(self.random.choice(workers)),
-            "kill API": lambda: Deployment.await_api(self.restart(self.random.choice(apis))),
+            "kill API": lambda: self.restart(self.random.choice(apis)),
             "pause API": lambda: self.pause(self.random.choice(apis)),
             "flush Redis": redis.client.flushall,
             "restart Redis": lambda: self.restart(redis),
@@ -45,7 +45,7 @@ class Saboteur(threading.Thread):
     def restart(self, process):
         process.kill(getattr(process, "stop_signal", signal.SIGKILL))
         time.sleep(self.random.uniform(0, 2))
-        return process.start()
+        process.start()
 
     def pause(self, process):
         process.send(signal.SIGSTOP)

@@ -70,7 +70,7 @@ def test_an_upgrade_of_fifty_engines(deployment, postgres, tmp_path):
     fleet.steer(rebuild := started.json["id"], "resume")
     until(lambda: fleet.get_rebuild(rebuild).counts["building"])
     api.kill()
-    deployment.await_api(api.start())
+    api.start()
     *_, finished = fleet.follow(rebuild)
     assert (finished.state, finished.counts["succeeded"], finished.promoted) == ("finished", 49, 0)
     assert len(list(client.builds(target="rtx"))) == 50

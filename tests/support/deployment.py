@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -41,6 +42,18 @@ def cli(*words, cwd=None, stdin="", prefix=(), **settings):
     assert "Traceback" not in done.stderr, done.stderr
     done.json = json.loads(done.stdout) if "--json" in words else None
     return done
+
+
+class ApiProcess(Process):
+    def __init__(self, url, command, log, **options):
+        super().__init__(command, log, **options)
+        self.url = url
+
+    def start(self):
+        def alive():
+            return httpx.get(f"{self.url}/healthz").is_success
+
+        return super().start().await_ready(alive, httpx.TransportError)
 
 
 class Deployment:
@@ -85,14 +98,8 @@ class Deployment:
     def serve(self, **settings):
         url = f"http://127.0.0.1:{(port := free_port())}"
         self.url = self.url or url
-        process = self._start("api", ["serve", "--port", port], self.settings | settings)
-        process.url = url
-        return self.await_api(process)
-
-    @staticmethod
-    def await_api(process):
-        return process.await_ready(
-            lambda: httpx.get(f"{process.url}/healthz").is_success, httpx.TransportError
+        return self._start(
+            "api", ["serve", "--port", port], self.settings | settings, partial(ApiProcess, url)
         )
 
     def worker(self, **settings):
@@ -117,10 +124,10 @@ class Deployment:
     def cli(self, *words, **options):
         return cli(*words, **{"url": self.url, "token": ADMIN_TOKEN, "cwd": self.folder} | options)
 
-    def _start(self, name, words, settings):
+    def _start(self, name, words, settings, kind=Process):
         log = self.folder / f"{name}-{secrets.token_hex(2)}.log"
         command = [*settings.pop("prefix", ()), *CLI, *words]
-        self.processes.append(process := Process(command, log, env=environment(**settings)))
+        self.processes.append(process := kind(command, log, env=environment(**settings)))
         return process.start()
 
 

@@ -84,7 +84,7 @@ def test_a_build_survives_an_outage_longer_than_its_lease(deployment, start_work
     build = reaches(submit(), "compile")
     api.kill()
     time.sleep(4)
-    deployment.await_api(api.start())
+    api.start()
     time.sleep(1)
     gate.touch()
     assert (build.wait().state, len(build.attempts)) == ("succeeded", 1)
