@@ -4,6 +4,7 @@ It shares no code with Enginesmith, so it is both the baseline and an independen
 """
 
 import argparse
+import ctypes
 import json
 import os
 import sys
@@ -65,13 +66,33 @@ class Loaded:
             self.device[name] = driver.to_device(self.host[name])
             self.context.set_tensor_address(name, int(self.device[name]))
 
+    def launch(self):
+        assert self.context.execute_async_v3(self.stream.handle)
+
     def milliseconds(self, runs):
         start, end = self.driver.Event(), self.driver.Event()
         start.record(self.stream)
         for _ in range(runs):
-            assert self.context.execute_async_v3(self.stream.handle)
+            self.launch()
         end.record(self.stream).synchronize()
         return end.time_since(start) / runs
+
+
+class Captured(Loaded):
+    """Runs as one CUDA graph, so that the GPU never waits for the CPU to launch the next kernel."""
+
+    def __init__(self, path, inputs):
+        super().__init__(path, inputs)
+        self.cuda, self.handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(self.stream.handle)
+        graph, self.executable = ctypes.c_void_p(), ctypes.c_void_p()
+        super().launch()  # The first run allocates, which a capture does not allow.
+        assert self.cuda.cuStreamBeginCapture_v2(self.handle, 0) == 0
+        super().launch()
+        assert self.cuda.cuStreamEndCapture(self.handle, ctypes.byref(graph)) == 0
+        assert self.cuda.cuGraphInstantiateWithFlags(ctypes.byref(self.executable), graph, 0) == 0
+
+    def launch(self):
+        assert self.cuda.cuGraphLaunch(self.executable, self.handle) == 0
 
 
 def run(args):
@@ -88,7 +109,8 @@ def race(args):
     """Each engine's median latency, over rounds in which the engines take turns."""
     from statistics import median
 
-    loaded = {engine: Loaded(engine, args.inputs) for engine in args.engines}
+    load = Captured if args.graph else Loaded
+    loaded = {engine: load(engine, args.inputs) for engine in args.engines}
     rounds = [{name: one.milliseconds(10) for name, one in loaded.items()} for _ in range(50)]
     print(json.dumps({name: median(one[name] for one in rounds[10:]) for name in loaded}))
 
@@ -99,6 +121,7 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--engines", nargs="+")
     parser.add_argument("--fp16", action="store_true")
+    parser.add_argument("--graph", action="store_true")
     parser.add_argument("--level", type=int)
     for path in ("--engine", "--cache", "--inputs", "--outputs"):
         parser.add_argument(path, type=Path)

@@ -7,148 +7,14 @@ It needs ENGINESMITH_TENSORRT_PYTHON, and a Python with torch and torchvision to
 """
 
 import argparse
-import json
-import os
-import secrets
-import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
-
+from benchmarks.builders import ByHand, export, service
 from benchmarks.results import Results, print_table
-from tests.support.deployment import Deployment
-from tests.support.servers import Redis, until
 
-HERE = Path(__file__).parent
 MODELS = ["resnet50", "mobilenet_v2", "ssd300", "vit_b_16", "bert6", "gpt6"]
 SEEDS = 4
-
-
-def output_of(*command):
-    return subprocess.run(
-        list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True
-    ).stdout.splitlines()[-1]
-
-
-class ByHand:
-    def __init__(self, folder):
-        self.folder, self.script = folder, (os.environ["ENGINESMITH_TENSORRT_PYTHON"], HERE / "by_hand.py")
-
-    def build(self, name, seed, case, level=None):
-        """One run gives both times: to the engine on disk, and to the end of its check."""
-        model, tensors = self.folder / f"{name}-{seed}.onnx", self.folder / "tensors.npz"
-        words = ["--model", model, "--engine", self.folder / f"{name}.{case}.engine", "--fp16"]
-        words += [
-            "--cache",
-            self.folder / f"{name}.{level}.cache",
-            *(["--level", level] if level is not None else []),
-        ]
-        started = time.time()
-        built = output_of(
-            *self.script, "build", *words, "--inputs", self.folder / f"{name}.npz", "--outputs", tensors
-        )
-        agree = ("env", "ORT_DISABLE_TELEMETRY=1", sys.executable, HERE / "agree.py")
-        error = float(output_of(*agree, model, tensors))
-        return {
-            "off": json.loads(built)["written_at"] - started,
-            "auto": time.time() - started,
-            "error": error,
-        }
-
-    def race(self, name, engines):
-        found = json.loads(
-            output_of(*self.script, "race", "--inputs", self.folder / f"{name}.npz", "--engines", *engines)
-        )
-        return {Path(engine).name.split(".")[1]: milliseconds for engine, milliseconds in found.items()}
-
-
-class Ours:
-    def __init__(self, folder, deployment, level):
-        self.folder, self.deployment, self.level = folder, deployment, level
-        deployment.serve()
-        self.worker = deployment.worker(
-            **{k: v for k, v in os.environ.items() if k.startswith("ENGINESMITH_")}
-        )
-
-    def build(self, name, seed, case, check, rested=True):
-        """Each model has two projects, with and without the check, so that each starts with no timings."""
-        project, spec = f"{name}-{check}", self.folder / f"{secrets.token_hex(4)}.json"
-        spec.write_text(json.dumps({"precision": "fp16", "check": check, "optimization_level": self.level}))
-        token = self.deployment.client().create_token("benchmark", "submit", project=project).secret
-        words = [
-            "build",
-            self.folder / f"{name}-{seed}.onnx",
-            "--target",
-            "tensorrt",
-            "--spec",
-            spec,
-            "--json",
-        ]
-        if rested:
-            self.await_warm_runner()
-        started = time.time()
-        engine = self.folder / f"{name}.{case}-{check}-{self.level}.engine"
-        done = self.deployment.cli(*words, "-o", engine, token=token)
-        seconds = time.time() - started
-        assert done.returncode == 0, done.stderr
-        phases = [
-            (phase["name"], phase["seconds"]) for one in done.json["attempts"] for phase in one["phases"]
-        ]
-        return {
-            "seconds": seconds,
-            "reuse": done.json["reuse"],
-            "check": done.json["check"],
-            "phases": phases,
-        }
-
-    def burst(self, name):
-        with ThreadPoolExecutor(20) as pool:
-            builds = list(
-                pool.map(lambda _: self.build(name, SEEDS - 1, "burst", "auto", rested=False), range(20))
-            )
-        return {"compiles": sum(build["reuse"] != "result" for build in builds)}
-
-    def await_warm_runner(self):
-        """Until the worker's processes have stopped using the CPU, so that its chores are done too."""
-
-        def at_rest():
-            before = self._cpu_seconds()
-            time.sleep(0.5)
-            return abs(self._cpu_seconds() - before) < 0.05
-
-        until(at_rest, 600, psutil.NoSuchProcess)
-
-    def await_chores(self):
-        def none_left():
-            lines = [
-                json.loads(line) for line in self.worker.log.read_text().splitlines() if line.startswith("{")
-            ]
-            events = [line["event"] for line in lines if line["event"] in ("build claimed", "build ended")]
-            return (
-                events.count("build claimed") * 2 == len(events)
-                and time.time() - self.worker.log.stat().st_mtime > 2
-            )
-
-        until(none_left, 1800)
-
-    def _cpu_seconds(self):
-        return sum(
-            sum(child.cpu_times()[:2])
-            for child in psutil.Process(self.worker.popen.pid).children(recursive=True)
-        )
-
-
-def export(python, folder, seeds):
-    def one(job):
-        if not (folder / "{}-{}.onnx".format(*job)).exists():
-            command = [python, "-W", "ignore", HERE / "architectures.py", job[0], folder, str(job[1])]
-            subprocess.run(command, check=True, env=os.environ | {"OMP_NUM_THREADS": "2"})
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(one, [(name, seed) for name, count in seeds.items() for seed in range(count)]))
 
 
 def measure(name, all_cases, folder, level, step):
@@ -159,10 +25,7 @@ def measure(name, all_cases, folder, level, step):
     if level is not None:
         step(f"{name} hand level {level}", hand.build, name, 0, f"hand-{level}", level)
 
-    # A service of its own, so that no build waits for another model's refittable twin.
-    home = folder / f"service-{name}-{level}"
-    with Redis() as redis, Deployment(home, broker_url=redis.url, poll=1) as deployment:
-        ours = Ours(folder, deployment, level)
+    with service(folder, f"{name}-{level}", level) as ours:
 
         def case(kind, seed, check, rested=True):
             step(f"{name} {kind} {check} {level}", ours.build, name, seed, kind, check, rested)
@@ -175,7 +38,7 @@ def measure(name, all_cases, folder, level, step):
                 case("retrained", 1, check)
                 case("back-to-back", 2, check, rested=False)
         if all_cases:
-            step(f"{name} burst {level}", ours.burst, name)
+            step(f"{name} burst {level}", ours.burst, name, SEEDS - 1)
     engines = sorted(folder.glob(f"{name}.*.engine"))
     step(f"{name} latency of {len(engines)}", hand.race, name, engines)
 
