@@ -3,7 +3,10 @@
 usage: agree.py MODEL TENSORS.npz    where the archive holds the inputs and the engine's outputs
 """
 
+import os
 import sys
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Before ONNX Runtime is imported.
 
 import numpy as np
 import onnxruntime

@@ -40,8 +40,7 @@ class ByHand:
         built = output_of(
             *self.script, "build", *words, "--inputs", self.folder / f"{name}.npz", "--outputs", tensors
         )
-        agree = ("env", "ORT_DISABLE_TELEMETRY=1", sys.executable, HERE / "agree.py")
-        error = float(output_of(*agree, model, tensors))
+        error = float(output_of(sys.executable, HERE / "agree.py", model, tensors))
         return {
             "off": json.loads(built)["written_at"] - started,
             "auto": time.time() - started,
