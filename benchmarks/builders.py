@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.deployment import Deployment
+from tests.support.deployment import Deployment, node_settings
 from tests.support.servers import Redis, until
 
 HERE = Path(__file__).parent
@@ -57,9 +57,7 @@ class Ours:
     def __init__(self, folder, deployment, level):
         self.folder, self.deployment, self.level = folder, deployment, level
         deployment.serve()
-        self.worker = deployment.worker(
-            **{k: v for k, v in os.environ.items() if k.startswith("ENGINESMITH_")}
-        )
+        self.worker = deployment.worker(**node_settings())
 
     def build(self, name, seed, case, check, rested=True):
         """Each model has two projects, with and without the check, so that each starts with no timings."""

@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from benchmarks.agree import relative_error
 from tests.support import zoo
-from tests.support.deployment import Deployment
+from tests.support.deployment import Deployment, node_settings
 from tests.support.servers import Redis
 
 pytestmark = [pytest.mark.gpu, pytest.mark.timeout(900)]
@@ -20,10 +20,9 @@ BY_HAND = Path(__file__).parents[2] / "benchmarks" / "by_hand.py"
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    node = {name: value for name, value in os.environ.items() if name.startswith("ENGINESMITH_")}
     with Redis() as redis, Deployment(tmp_path_factory.mktemp("gpu"), broker_url=redis.url) as deployment:
         deployment.serve()
-        deployment.worker(**node)
+        deployment.worker(**node_settings())
         yield deployment.client()
 
 

@@ -1,16 +1,15 @@
 """A real trtexec on a real GPU, through the service. ENGINESMITH_TRTEXEC names it."""
 
-import os
-
 import pytest
 
 from tests.support import zoo
+from tests.support.deployment import node_settings
 
 pytestmark = [pytest.mark.gpu, pytest.mark.timeout(300)]
 
 
 def test_trtexec_builds_an_fp16_engine_that_runs(deployment, tmp_path):
-    node = {name: value for name, value in os.environ.items() if name.startswith("ENGINESMITH_")}
+    node = node_settings()
     deployment.serve()
     deployment.worker(**node | {"ENGINESMITH_TOOLCHAINS": "trtexec"})
     spec = {

@@ -29,6 +29,11 @@ def environment(**settings):
     return kept | {name: str(value) for name, value in named.items()}
 
 
+def node_settings():
+    """The caller's own settings, which tell a worker where the real toolchains are."""
+    return {name: value for name, value in os.environ.items() if name.startswith("ENGINESMITH_")}
+
+
 def cli(*words, cwd=None, stdin="", prefix=(), **settings):
     """The finished command, with its output as `.json` if it was given `--json`."""
     done = subprocess.run(
